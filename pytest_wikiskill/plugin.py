@@ -17,7 +17,7 @@ from .options import add_options, given, is_in_use
 if TYPE_CHECKING:
     from .agent.rollout import Rollout
     from .runner.discovery import Discovery
-    from .runner.scoring import ItemRun
+    from .runner.item_run import ItemRun
     from .runner.session import Runner
 
 
@@ -104,7 +104,7 @@ class _CollectionFailures:
 
 
 def _item_run(request: pytest.FixtureRequest) -> ItemRun:
-    from .runner.scoring import item_run
+    from .runner.item_run import item_run
 
     if run := item_run(request.node):
         return run

@@ -25,18 +25,18 @@ class Workdir:
     """A folder holding only the task's files, made on first use: most rollouts never need one."""
 
     def __init__(self, task: Task, parent: Path | None = None, skill: Skill | None = None) -> None:
-        self._task, self._parent, self._skill = task, parent, skill
+        self.task, self._parent, self._skill = task, parent, skill
         self.made: Path | None = None
 
     @property
     def path(self) -> Path:
         if self.made is None:
             self.made = Path(tempfile.mkdtemp(prefix="task-", dir=self._parent or temporary.parent())).resolve()
-            for file in self._task.starting_files:
+            for file in self.task.starting_files:
                 _copy(file.source, self.made / file.path)
                 if self._skill and file.in_skill:
                     _copy_from_skill(self._skill, file.in_skill, self.made / file.path)
-            for file in self._task.starting_files:
+            for file in self.task.starting_files:
                 for link in file.links:
                     _link(self.made / link, self.made / file.path)
         return self.made

@@ -30,6 +30,8 @@ MOST_UNSCORED = 0.1
 """The share of an evaluation's tasks that may go unscored before the job stops."""
 ROLLOUTS_PER_REQUEST = 2
 """More rollouts are open than requests are allowed, to keep the server busy while tools run."""
+PILOT = RequestTag("pilot")
+"""Drafted tasks are kept or dropped by their pilots, so a later job that replayed those rollouts would be biased."""
 
 Watcher = Callable[[Outcome], None]
 

@@ -1,30 +1,23 @@
 """One rollout of a task that is no pytest item yet. It runs in the controller, and its expectations alone score it."""
 
 from ..agent import checks
-from ..agent.context import Context, Workdir
-from ..agent.judge import Judge
-from ..agent.model import Model
+from ..agent.context import Workdir
 from ..agent.rollout import Rollout
 from ..agent.run import run_rollout
 from ..agent.transcript import render
 from ..errors import Unscorable
-from ..models.endpoint import RequestTag
 from ..skills.skill import SkillSet
 from ..tasks.benchmark import Benchmark
 from ..tasks.task import Task
-from .evaluator import Evaluator
+from .context import open_context
+from .evaluator import PILOT, Evaluator
 from .outcome import Outcome
-
-# Tasks are kept or dropped by their pilots, so a later job that replayed those rollouts would be biased.
-TAG = RequestTag("pilot")
 
 
 async def pilot(evaluator: Evaluator, benchmark: Benchmark, task: Task, model: str, skills: SkillSet) -> Outcome:
     """The score is 1 if everything is met, and otherwise 0."""
     settings, folder = evaluator.settings, Workdir(task)
-    agent = await Model.open(evaluator.gateway, model, TAG)
-    judge = Judge(await agent.sibling(settings.helper("judge", model)))
-    context = Context(task, skills, agent, judge, folder, agent.sibling, settings.protocol)
+    context = await open_context(evaluator.gateway, settings, model, PILOT, skills, folder)
     evaluator.progress.requested += 1
     try:
         rollout, wrong = await run_rollout(benchmark, context, settings.loading == "on-demand", notes="")

@@ -11,7 +11,7 @@ from ..tasks.suite import Suite
 from ..tasks.task import SPLITS
 from ..text import digest, listed
 from .context import JobContext
-from .judge_trial import try_judges
+from .judge_trial import judged_cases, try_judges
 from .results import Results
 from .unrunnable import without_unrunnable_suites
 
@@ -35,7 +35,8 @@ async def run_job(job: JobContext) -> Results:
             from .forecast import forecast
 
             forecast(job)
-        await try_judges(job)
+        if not settings.draft:  # drafting tries them on the tasks that it writes
+            await try_judges(job, judged_cases(job))
     job.warnings.extend(_skill_warnings(job) + _sandbox_warnings(job) + _column_warnings(job))
     results: Results = await extensions.load(__name__, "plan" if settings.plan else settings.job).run(job)
     return results

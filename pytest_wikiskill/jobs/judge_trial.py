@@ -17,26 +17,21 @@ REPLIES = {
 CONTROL = "The work shows that the agent did what the task asks."
 
 
-async def try_judges(job: JobContext) -> None:
-    if not job.settings.draft:  # which tries them on its drafts
-        await try_judges_on(job, _judged(job))
-
-
-async def try_judges_on(job: JobContext, judged: list[Case]) -> None:
+async def try_judges(job: JobContext, judged: list[Case]) -> None:
     cases = judged[:TASKS]
     judges = dict.fromkeys(job.settings.helper("judge", model) for model in job.settings.models)
     for name in judges if cases else ():
         await gather(*(_try(job, name, cases, kind) for kind in REPLIES))
 
 
-def _judged(job: JobContext) -> list[Case]:
-    """A plain run shows each criterion's verdict as a test result, so it tries only expectations."""
-    criteria = not job.settings.plain
+def judged_cases(job: JobContext) -> list[Case]:
+    """The tasks that a judge will score. A plain run leaves out those with `check: judge`: it shows each verdict."""
+    with_checks = not job.settings.plain
     cases = {
         (suite.name, case.task): case
         for suite in job.suites
         for case in suite.cases
-        if case.statements or (criteria and case.check == "judge" and case.answer)
+        if case.statements or (with_checks and case.check == "judge" and case.answer)
     }
     return [cases[key] for key in sorted(cases)]
 

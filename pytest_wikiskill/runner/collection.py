@@ -20,9 +20,9 @@ from ..tasks.load import load_tasks
 from ..tasks.splits import assign_splits
 from ..tasks.suite import Suite
 from ..tasks.task import SPLITS, Task
+from .item_run import describe_error
 from .joining import joined_by_skill
 from .private import is_skipped
-from .scoring import describe_error
 from .suites import ItemTask, Selected, describe_suite
 from .task_file import EvalsBenchmark, FileBenchmark
 

@@ -14,15 +14,14 @@ from typing import Any
 
 import pytest
 
-from ..agent.context import Context, Workdir
+from ..agent.context import Workdir
 from ..agent.expectations import has_own_check
-from ..agent.judge import Judge
-from ..agent.model import Model
 from ..agent.rollout import Rollout
 from ..agent.run import run_rollout
 from ..agent.transcript import render
 from ..errors import Failure, Stopped, Unrunnable, Unscorable
 from ..evaluation import archive
+from ..evaluation.context import open_context
 from ..evaluation.evidence import Evidence
 from ..evaluation.outcome import Outcome, RolloutSpec
 from ..models.endpoint import ServerError
@@ -31,7 +30,8 @@ from ..skills.skill import SkillSet
 from ..text import clip, digest
 from . import private
 from .collection import Collection
-from .scoring import ItemRun, Scorer, describe_error, refuse_broken
+from .item_run import ItemRun, describe_error
+from .scoring import Scorer, refuse_broken
 from .suites import ItemTask
 
 SLICE = 0.004
@@ -124,11 +124,9 @@ class Executor:
     async def _roll_out(
         self, gateway: GatewayAPI, spec: RolloutSpec, skills: SkillSet, item_task: ItemTask, folder: Workdir
     ) -> ItemRun:
-        settings = self._settings
-        model = await Model.open(gateway, spec.model, spec.tag)
-        judge = await model.sibling(settings.helper("judge", spec.model))
-        context = Context(item_task.task, skills, model, Judge(judge), folder, model.sibling, settings.protocol)
-        on_demand = settings.loading == "on-demand"
+        context = await open_context(gateway, self._settings, spec.model, spec.tag, skills, folder)
+        model, judge = context.model, context.judge.model
+        on_demand = self._settings.loading == "on-demand"
         try:
             rollout, wrong = await run_rollout(item_task.benchmark, context, on_demand, spec.notes)
         except Unrunnable as error:
@@ -151,21 +149,20 @@ def _transcript_file(item_task: ItemTask, spec: RolloutSpec, skills: SkillSet, e
 
 
 def _outcome(task: str, run: ItemRun, transcript_chars: int, evidence: Evidence | None) -> Outcome:
-    rollout = run.rollout
-    score, feedback, stop = run.result
+    rollout, score = run.rollout, run.score()
     return Outcome(
         task=task,
-        score=score,
-        feedback=feedback,
+        score=score.value,
+        feedback=score.feedback,
         answer=clip(rollout.answer, ANSWER_CHARS),
-        stop=stop,
+        stop=score.stop,
         usage=rollout.usage,
         skills_used=tuple(rollout.skills_used),
         transcript=clip(render(rollout.messages), transcript_chars) if transcript_chars else "",
         judge_usage=run.judge_usage,
         agent_fault=run.agent_fault,
         unrunnable=run.unrunnable,
-        expectations=run.expectations,
+        expectations=score.expectations,
         transcript_file=run.transcript_file,
         evidence=evidence,
     )

@@ -20,7 +20,7 @@ from ...tasks.suite import Case
 from ...tasks.task import Task
 from ...text import line
 from ..context import JobContext
-from ..judge_trial import try_judges_on
+from ..judge_trial import try_judges
 from .author import Author
 from .drafts import Draft, likeness
 
@@ -49,7 +49,7 @@ class Vetting:
     async def vet(self, drafts: Sequence[Draft], existing: Sequence[Case]) -> list[Finding]:
         """Duplicates are left out before they cost a pilot, and again after the mending."""
         unique, twins = _without_duplicates([Finding(draft) for draft in drafts], existing)
-        await try_judges_on(self.job, [case for draft in drafts if (case := _as_case(draft)).statements])
+        await try_judges(self.job, [case for draft in drafts if (case := _as_case(draft)).statements])
         findings = await gather(*(self._settle(finding.draft, may_mend=True) for finding in unique))
         sound, later_twins = _without_duplicates([finding for finding in findings if not finding.fault], existing)
         return [*sound, *(finding for finding in findings if finding.fault), *twins, *later_twins]
