@@ -23,7 +23,7 @@ from tests.support.simulation import Agent, simulate, suite_of
 
 # The paper's five benchmarks: training tasks, validation tasks, and model calls per rollout.
 SHAPES = [(35, 18, 1), (16, 10, 4), (80, 40, 5), (50, 24, 4), (39, 18, 8)]
-SAVINGS = ["trials", "train_as_needed", "stop_when_idle"]
+SAVINGS = ["trials", "train_as_needed", "end_lost_validation", "stop_when_idle"]
 
 
 def measure(label, server, seeds, protocol="default", reads_at_once=False):

@@ -107,7 +107,9 @@ class Evaluator:
             # Others may await the same task, so it is not cancelled with us.
             outcomes = await asyncio.shield(self.score_for_report(suite, model, skills, run, repeats))
             rivals = [other for other in sides if other.digest != skills.digest]
-            return await self._settle(suite, specs, skills, outcomes, rivals)
+            settled = await self._settle(suite, specs, skills, outcomes, rivals)
+            stop_if_many_unscored(suite, settled)
+            return settled
 
         return await gather(*map(score, sides))
 
@@ -174,9 +176,7 @@ class Evaluator:
         faulty = [index for index, outcome in enumerate(outcomes) if outcome.agent_fault and rivals]
         retried = await gather(*(self._retry_beside(suite, specs[index], skills, rivals) for index in faulty))
         by_index = dict(zip(faulty, retried, strict=True))
-        settled = [by_index.get(index) or outcome for index, outcome in enumerate(outcomes)]
-        _stop_if_many_unscored(suite, settled)
-        return settled
+        return [by_index.get(index) or outcome for index, outcome in enumerate(outcomes)]
 
     async def _retry_beside(
         self, suite: Suite, spec: RolloutSpec, skills: SkillSet, rivals: Sequence[SkillSet]
@@ -232,10 +232,11 @@ class Evaluator:
         return self._slots[key]
 
 
-def _stop_if_many_unscored(suite: Suite, outcomes: Sequence[Outcome]) -> None:
+def stop_if_many_unscored(suite: Suite, outcomes: Sequence[Outcome], waiting: int = 0) -> None:
+    """`waiting` counts the tasks of this evaluation that have not yet run."""
     outcomes = [outcome for outcome in outcomes if not outcome.unrunnable]
     causes = {outcome.task: outcome.feedback for outcome in outcomes if outcome.score is None}
-    tasks = len({outcome.task for outcome in outcomes})
+    tasks = len({outcome.task for outcome in outcomes}) + waiting
     if len(causes) > max(1, MOST_UNSCORED * tasks):
         task, cause = next(iter(causes.items()))
         raise Stopped(f"{suite.name}: {len(causes)} of {tasks} tasks could not be scored. The first, {task}: {cause}")

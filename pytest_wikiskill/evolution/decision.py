@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from ..evaluation.outcome import task_scores
+from ..evaluation.outcome import mean, task_scores
 from ..skills.skill import SkillSet
 from ..tasks.suite import Case
 from .gates import Candidate, Decision
@@ -26,6 +26,13 @@ async def decide(run: Run, planned: PlannedStep, candidate: SkillSet, scores: Sc
         verdict = (await _on_training(run, planned, candidate, run.config.must_pass)).broken_must_pass() or verdict
     totals = Verdict.of(verdict.accepted, "validation", run.state.val, scores)
     return Decision(verdict, candidate, dict(scores), totals.before, totals.after)
+
+
+def decide_early(run: Run, candidate: SkillSet, scores: Scores, skipped: int) -> Decision:
+    """The rejection of a candidate that would lose even if it passed the tasks that were skipped."""
+    broken = Contest(run, candidate, run.state.val, scores).broken_must_pass()
+    verdict = broken or replace(Verdict.of(False, "validation", run.state.val, scores), skipped=skipped)
+    return Decision(verdict, candidate, dict(scores), mean(run.state.val.values()), None)
 
 
 def accepted_on_validation(run: Run, candidate: SkillSet, scores: Scores) -> bool | None:

@@ -3,7 +3,6 @@
 The `lookahead` calls only start work early. Skip them on a first reading.
 """
 
-from .decision import decide
 from .lookahead import Lookahead
 from .proposing import propose
 from .rollouts import RolloutCapReached
@@ -11,13 +10,14 @@ from .run import Run
 from .schedule import PlannedStep
 from .stopping import reason_to_stop
 from .training import train
+from .validation import validate, validate_baseline
 
 
 async def evolve(run: Run, lookahead: Lookahead) -> None:
     if run.state.baseline is None:
         lookahead.start_first_training()
         run.show_phase("baseline")
-        run.save_baseline(await run.rollouts.validate(run.skills))
+        run.save_baseline(await validate_baseline(run))
 
     try:
         for planned in run.remaining_steps():
@@ -41,8 +41,7 @@ async def take_step(run: Run, planned: PlannedStep, lookahead: Lookahead) -> Non
     if (candidate := proposal.candidate_against(run.skills)) is not None:
         run.show_phase("validating", planned)
         watcher = lookahead.watch_validation(planned, candidate)
-        scores = await run.rollouts.validate(candidate, planned, watcher, rivals=[run.skills])
-        decision = await decide(run, planned, candidate, scores)
+        decision = await validate(run, planned, candidate, watcher)  # the gate compares it with the best so far
 
     attempt = run.describe_attempt(step, proposal, decision)
     method = method.learn(attempt.for_method)  # a rejection never rolls the wiki back

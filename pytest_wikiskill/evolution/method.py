@@ -132,6 +132,11 @@ class Method(Struct, frozen=True):
         return 2
 
     @property
+    def needs_rejected_scores(self) -> bool:
+        """If not, a validation may end once its candidate can no longer win, and `attempt.val` is then None."""
+        return True
+
+    @property
     def exhausted(self) -> bool:
         """The method's own rule for stopping early."""
         return False

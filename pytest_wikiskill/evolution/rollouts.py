@@ -8,8 +8,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from ..errors import BadInput
-from ..evaluation.evaluator import Evaluator, Watcher
-from ..evaluation.outcome import Outcome, task_scores
+from ..evaluation.evaluator import Evaluator, Watcher, stop_if_many_unscored
+from ..evaluation.outcome import Outcome
 from ..skills.skill import SkillSet
 from ..store import write
 from ..tasks.suite import Case, Suite
@@ -62,19 +62,20 @@ class Rollouts:
     async def validate(
         self,
         skills: SkillSet,
+        cases: Sequence[Case],
         step: PlannedStep = BASELINE,
         watcher: Watcher | None = None,
         rivals: Sequence[SkillSet] = (),
-    ) -> dict[str, float]:
-        """The score of each validation task that could be scored."""
-        cases, run = self._suite.split("val"), self._id
+    ) -> list[Outcome]:
+        run = self._id
         outcomes = await self._evaluator.score_for_learning(
             self._suite, cases, run.model, skills, run=run.run, draw=self._draw(step), watcher=watcher, rivals=rivals
         )
-        key = f"val:{self._version(skills, step.with_notes(None))}"
-        if key not in self.count.seen:
-            self._add_to_count(outcomes, {key: ""})
-        return task_scores(outcomes)
+        whole = f"val:{self._version(skills, step.with_notes(None))}"  # release 0.1.0 counted them under this key
+        new = {key: one for one in outcomes if (key := f"{whole}:{one.task}") not in self.count.seen}
+        if whole not in self.count.seen:
+            self._add_to_count(list(new.values()), dict.fromkeys(new, ""))
+        return outcomes
 
     async def train(
         self,
@@ -153,6 +154,7 @@ class Rollouts:
             notes=step.notes,
             rivals=rivals,
         )
+        stop_if_many_unscored(self._suite, outcomes)
         return {key: Trace(cases[key], outcome) for key, outcome in zip(cases, outcomes, strict=True)}
 
     def _keep(self, traces: Mapping[str, Trace], step: PlannedStep) -> None:

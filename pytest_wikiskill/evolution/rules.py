@@ -27,6 +27,8 @@ class Rules:
     """Prompts show each earlier proposal once, instead of its diff and its full text."""
     shorter_tie_wins: bool
     """The proposer is told what a rollout costs, and a tie is accepted if it is clearly shorter."""
+    end_lost_validation: bool
+    """A validation ends once the candidate can no longer win, instead of running every task."""
     stop_when_idle: bool
     """A run ends once several iterations in a row had nothing accepted."""
     brief_mode: bool

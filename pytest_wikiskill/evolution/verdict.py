@@ -30,6 +30,8 @@ class Verdict(Struct, frozen=True, kw_only=True):
     """How many tasks scored higher, and how many lower."""
     shorter: bool = False
     """It won a tie, since it is clearly shorter."""
+    skipped: int = 0
+    """Validation tasks that were not run, since it could no longer win."""
     must_pass_broken: tuple[str, ...] = ()
     """Task ids. They may name validation tasks, so a method never gets them."""
 
@@ -49,11 +51,16 @@ class Verdict(Struct, frozen=True, kw_only=True):
     @property
     def text(self) -> str:
         """It names no task."""
+        counts = f"{self.fixed} fixed, {self.broken} broken."
+        if self.skipped:  # the tasks that did run are no fair sample, so they get no score
+            return (
+                f"It could no longer win after {self.tasks} of {self.tasks + self.skipped} validation tasks: {counts}"
+            )
         kind = {"validation": "validation task", "must_pass": "must_pass task"}.get(self.rule, "training task")
         change = f"{self.before:.0%} to {self.after:.0%} on {plural(self.tasks, kind)}"
         context = {"training": "Validation was perfect on both sides. ", "screen": "Not validated. "}.get(self.rule, "")
         shorter = " It is clearly shorter." if self.shorter else ""
-        return f"{context}From {change}: {self.fixed} fixed, {self.broken} broken.{shorter}"
+        return f"{context}From {change}: {counts}{shorter}"
 
 
 def fell(before: Scores, after: Scores) -> list[str]:

@@ -2,10 +2,12 @@
 
 import json
 import re
+from contextlib import nullcontext
 
 import pytest
 from aiohttp import web
 
+from pytest_wikiskill.errors import Stopped
 from pytest_wikiskill.evaluation.outcome import Outcome
 from pytest_wikiskill.evolution.clipping import clip_trace
 from pytest_wikiskill.tasks.expectation import ExpectationResult
@@ -108,6 +110,52 @@ def test_training_runs_only_as_far_as_a_step_needs(evolve, server):
     opening = last_request(server).prompt
     assert rollouts(evolve, "train") == len(traces(last_request(server))) < 20
     assert len(set(re.findall(r"(?m)^(?:traces|tasks)/(\w+)", opening))) == 80
+
+
+def overfitted(fixed, broken):
+    """With a skill it solves all of training. On validation it fixes and breaks tasks, of which 16 of 20 passed."""
+
+    def rollout(task, skills, sample):
+        number, changed = int(re.sub(r"\D", "", task)), bool(skills.text)
+        if task.startswith("val"):
+            return Outcome(task, float(broken <= number < 16 + fixed if changed else number < 16))
+        return Outcome(task, float(changed), transcript="[user]\nA task")
+
+    return rollout
+
+
+@pytest.mark.parametrize(
+    ("fixed", "broken", "outcome", "validated"),
+    [(0, 0, "rejected", 4), (1, 1, "rejected", 12), (2, 2, "rejected", 20), (2, 1, "accepted", 20)],
+)
+def test_a_validation_ends_once_it_is_lost(evolve, fixed, broken, outcome, validated):
+    state = evolve([finish(create("A rule"))], rollout=overfitted(fixed, broken), sizes=(12, 20, 1))
+    [attempt] = state.history
+    assert (attempt.outcome, attempt.best, rollouts(evolve, "val")) == (outcome, 0.8, 20 + validated)
+    assert state.rollout_count.rollouts == rollouts(evolve, "val") + rollouts(evolve, "train")
+    if validated < 20:
+        assert attempt.val is None and f"no longer win after {validated} of 20 validation tasks" in attempt.verdict.text
+
+
+def test_the_papers_protocol_validates_in_full(evolve):
+    state = evolve([finish(create("A rule"))], rollout=overfitted(0, 8), sizes=(12, 20, 1), protocol="paper")
+    assert state.history[0].val == 0.4
+
+
+@pytest.mark.parametrize(("unscored", "stops"), [(("val16", "val17"), False), (("val16", "val0", "val1"), True)])
+def test_unscored_tasks_are_counted_over_the_whole_validation(evolve, unscored, stops):
+    def rollout(task, skills, sample):
+        is_lost = skills.text and task in unscored
+        return Outcome(task, None, "no verdict") if is_lost else overfitted(4, 0)(task, skills, sample)
+
+    with pytest.raises(Stopped, match="3 of 20 tasks") if stops else nullcontext():
+        assert evolve([finish(create("A rule"))], rollout=rollout, sizes=(12, 20, 1)).history[0].outcome == "accepted"
+
+
+def test_the_screen_reuses_the_trials_of_its_draft(evolve):
+    draft, tasks = create("solves 20"), [f"train{n}" for n in range(4, 16)]
+    evolve([call("try_proposal", proposal=draft, tasks=tasks[-6:]), finish(draft)], sizes=(16, 12, 1))
+    assert rollouts(evolve, "train") == 16 + 6 + 4
 
 
 def test_a_run_stops_when_steps_stop_paying_and_skips_an_idle_maintainer(evolve, server):

@@ -36,8 +36,8 @@ class Decision:
     scores: dict[str, float]
     """Each validation task's score with these skills."""
     to_beat: float
-    score: float
-    """These two are means over the tasks that both sides could score."""
+    score: float | None
+    """These two are means over the tasks that both sides could score. A validation that ended early has no score."""
 
 
 Gate = Callable[[Candidate, Candidate], bool]

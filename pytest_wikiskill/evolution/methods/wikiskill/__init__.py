@@ -74,6 +74,10 @@ class WikiSkill(Method, frozen=True):
         return 5
 
     @property
+    def needs_rejected_scores(self) -> bool:
+        return False
+
+    @property
     def notes(self) -> str | None:
         return self.wiki.digest_for_agent() if self.access in ("agent", "both") else None
 

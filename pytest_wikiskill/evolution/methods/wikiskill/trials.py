@@ -24,19 +24,22 @@ class Trials:
         self._step, self._reader = step, reader
         self._before = {trace.case.task: trace for trace in step.traces}
         self._left, self._count = ALLOWANCE, 0
+        self._tried: set[tuple[str, str]] = set()
+        """Each draft's digest, with a task that it was tried on."""
 
     async def run(self, draft: SkillSet, tasks: Sequence[str]) -> str:
         """What the draft does on these tasks, or on the screen's if none is named."""
-        cases = list({case.task: case for case in map(self._case, tasks)}.values()) or self._screen_cases()
+        cases = list({case.task: case for case in map(self._case, tasks)}.values()) or self._screen_cases(draft)
         if not (cases := cases[: min(self._left, self._step.spare_rollouts)]):
             return "No rollouts are left for trials. Call finish."
         self._left -= len(cases)
+        self._tried |= {(draft.digest, case.task) for case in cases}
         report = self._report(await self._step.roll_out(draft, cases))
         return f"{report}\n\nRollouts left for trials: {min(self._left, self._step.spare_rollouts)}."
 
     async def screen(self, candidate: SkillSet) -> tuple[Verdict, str] | None:
         """The rejection and its evidence, if the candidate plainly does not help."""
-        cases = self._screen_cases()
+        cases = self._screen_cases(candidate)
         if not self._is_worth_screening or self._step.spare_rollouts < len(cases):
             return None
         needs_no_gain = is_clearly_shorter(candidate, self._step.skills) or all(t.passed for t in self._step.traces)
@@ -55,10 +58,11 @@ class Trials:
         size = SCREEN_FAILING + SCREEN_PASSING
         return len(self._before) >= size and self._step.config.validation_tasks > size
 
-    def _screen_cases(self) -> list[Case]:
-        """Those that the proposer has read come first: if its change helps anywhere, it helps there."""
+    def _screen_cases(self, draft: SkillSet) -> list[Case]:
+        """First those that the draft has run, which cost nothing. Then those that were read: it should help there."""
         cases = self._step.config.shuffled([trace.case for trace in self._step.traces], f"screen {self._step.number}")
         cases.sort(key=lambda case: self._before[case.task].alias not in self._reader.read_paths)
+        cases.sort(key=lambda case: (draft.digest, case.task) not in self._tried)
         failing = [case for case in cases if not self._before[case.task].passed]
         passing = [case for case in cases if self._before[case.task].passed]
         return failing[:SCREEN_FAILING] + passing[:SCREEN_PASSING]
