@@ -2,6 +2,7 @@
 
 import os
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from ..errors import BadInput
@@ -17,13 +18,24 @@ def load_base(base: str, current: Path) -> SkillSet:
     if top and (commit := git(top, "rev-parse", "--verify", "--quiet", "--end-of-options", f"{base}^{{commit}}")):
         with tempfile.TemporaryDirectory() as scratch:
             then = _find(Checkout(top, commit, Path(scratch).resolve()), current)
-            return load_skills(then, skip_broken=True) if then else SkillSet()
+            return _with_ignored_files(load_skills(then, skip_broken=True), current) if then else SkillSet()
     if Path(base).exists():
         return load_skills(Path(base), skip_broken=True)
     raise BadInput(
         f"the base {base!r} is neither a folder nor a git ref of the repository that holds {current}. "
         "In a shallow clone, fetch it first: git fetch --depth=1 origin BRANCH:refs/remotes/origin/BRANCH"
     )
+
+
+def _with_ignored_files(base: SkillSet, current: Path) -> SkillSet:
+    """What git ignores, such as a script's downloaded data, has no past. So both sides get today's copy."""
+    for new in load_skills(current):
+        if (old := base.get(new.name)) and (added := new.files.keys() - old.files.keys()):
+            folder = ((current.parent if current.is_file() else current) / new.home).parent
+            ignored = git(folder, "check-ignore", "-z", "--stdin", stdin="\0".join(added)) or ""
+            files = old.files | {name: new.files[name] for name in added.intersection(ignored.split("\0"))}
+            base = base.with_skill(replace(old, files=files))
+    return base
 
 
 def _repository(path: Path) -> Path | None:

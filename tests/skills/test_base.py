@@ -4,6 +4,7 @@ import pytest
 
 from pytest_wikiskill.errors import BadInput
 from pytest_wikiskill.skills.base import load_base
+from pytest_wikiskill.skills.load import load_skills
 
 from ..support.git import commit_all, git
 
@@ -114,3 +115,14 @@ def test_links_to_links_to_nothing_and_to_what_git_does_not_track(top):
     commit_all(top)
     write(top / "real/one", "new")
     assert bodies(top / "skills") == dict.fromkeys(links, "old")
+
+
+@pytest.mark.parametrize("skills", ["skills", "skills/adder"])
+def test_files_that_git_ignores_are_no_change(top, skills):
+    write(top / "skills/adder", "same")
+    (top / ".gitignore").write_text("*.db\n")
+    commit_all(top)
+    (top / "skills/adder/rates.db").write_text("downloaded")
+    assert load_base("HEAD", top / skills).changed(load_skills(top / skills)) == set()
+    (top / "skills/adder/new.md").write_text("not yet added")
+    assert load_base("HEAD", top / skills).get("adder").resources == ["rates.db"]
