@@ -30,6 +30,7 @@ def describe_job(config: RunConfig) -> str:
     facts = {
         "Benchmark": suite.name,
         "The agent's model": config.model,
+        "Its replies are cut off at": f"{config.max_tokens:,} tokens" if config.max_tokens else "",
         "How the agent works": clip(suite.agent, 3_000),
         "Tools": ", ".join(suite.tools) or ("" if suite.agent else "none"),
         "Instructions": clip(suite.instructions.strip(), 3_000) or ("" if suite.agent else "(none)"),

@@ -85,7 +85,7 @@ class Optimizer:
 
     async def _reply(self, request: Request, has_form: Callable[[Reply], bool]) -> Reply:
         reply = await self.send(request)
-        if not (self._has_answered or has_form(reply)) and reply.stop == "done":
+        if reply.replayed and reply.stop == "done" and not (self._has_answered or has_form(reply)):
             reply = await self.send(request, redo=True)  # the record may hold a notice, such as "please sign in"
         self._has_answered = self._has_answered or has_form(reply)
         shown = "it was cut off" if reply.stop == "tokens" else repr(line(reply.text, 200))
@@ -108,6 +108,8 @@ class Optimizer:
                 return use(reply.parse(shape))
             except ValueError as error:
                 mistakes.add(reply, str(error))
+                if mistake and reply.stop == "tokens":  # a model that runs on in a repair does so in the next, slowly
+                    break
                 mistake = reply.text, f"Nothing was applied: {mistakes.last}. Send the whole JSON object again."
         self.unusable = mistakes.last
         raise Invalid(mistakes.last)

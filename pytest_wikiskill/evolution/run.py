@@ -29,9 +29,7 @@ class Run:
     def __init__(self, evaluator: Evaluator, suite: Suite, folder: RunFolder, state: State, method: Method) -> None:
         self.evaluator, self.suite, self.state, self.method = evaluator, suite, state, method
         self._folder = folder
-        self.config = RunConfig.of(
-            evaluator.settings, suite, state.id.run, evaluator.settings.specs[state.id.model].model
-        )
+        self.config = RunConfig.of(evaluator.settings, suite, state.id.run, evaluator.settings.specs[state.id.model])
         self.gate = gates.load(evaluator.settings.gate)
         self.schedule = plan_steps(method, self.config)
         self.rollouts = Rollouts(evaluator, suite, state, self.config.rules, folder.path)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
+from ..models.spec import ModelSpec
 from ..settings import Settings
 from ..tasks.suite import Case, Suite
 from .rules import RULES, Rules
@@ -23,14 +24,22 @@ class RunConfig:
     on_demand: bool
     model: str
     """The name of the agent's model."""
+    max_tokens: int | None
+    """The limit that the user has set on the agent's replies."""
     validation_tasks: int
 
     @classmethod
-    def of(cls, settings: Settings, suite: Suite, run: int = 1, model: str = "") -> Self:
-        training, rules = suite.only("train"), RULES[settings.protocol]
-        on_demand = settings.loading == "on-demand" or any(case.trigger for case in suite.cases)
+    def of(cls, settings: Settings, suite: Suite, run: int = 1, agent: ModelSpec | None = None) -> Self:
         return cls(
-            training, run, settings.iterations, settings.batch_size, rules, on_demand, model, len(suite.split("val"))
+            suite=suite.only("train"),
+            run=run,
+            iterations=settings.iterations,
+            batch_size=settings.batch_size,
+            rules=RULES[settings.protocol],
+            on_demand=settings.loading == "on-demand" or any(case.trigger for case in suite.cases),
+            model=agent.model if agent else "",
+            max_tokens=agent.max_tokens if agent else None,
+            validation_tasks=len(suite.split("val")),
         )
 
     @property

@@ -107,7 +107,7 @@ class Gateway:
         if call := self._in_flight.get(key):
             reply = await asyncio.shield(call)
         elif recorded and not tag.redo and not versions.is_outdated(self._version(name, recorded)):
-            reply = recorded
+            reply = replace(recorded, replayed=True)
         else:
             # A task of its own, so a reply that was paid for is recorded even if its caller has gone.
             self._in_flight[key] = call = asyncio.create_task(self._call(name, request, tag, versions))

@@ -90,6 +90,8 @@ class Reply(Struct, frozen=True, omit_defaults=True):
     model: str = ""
     """The model that the server says answered."""
     program_output: ProgramOutput | None = field(default=None, name="work")  # its name in the record
+    replayed: bool = False
+    """It came from the record."""
 
     @property
     def text(self) -> str:

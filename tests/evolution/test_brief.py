@@ -8,7 +8,7 @@ import pytest
 from ..support.optimizer import create, is_brief_question, is_maintainer, is_optimizer, iteration, with_optimizer
 from ..support.server import completion
 
-TOPICS = [f"topic{letter}" for letter in "abcdefghijklmnop"]
+TOPICS = [f"topic{letter}" for letter in "abcdefghijklmnopqrstuvwxy"]
 OWN_TEXT = "Label the message.\n\n## Worked examples\n\nMine, and not to be touched."
 SKILLS = "--wikiskill-skills=skills"
 RUN = ".wikiskill/labels/sim/wikiskill/1"
@@ -63,6 +63,28 @@ def test_a_maintainer_that_keeps_running_on_is_enough(project, server):
     assert [is_maintainer(asked) for asked in server.asked if is_optimizer(asked)] == [True, True]
 
 
+def test_no_request_is_sent_twice(project, server):
+    server.script = weak()
+    project.evolve(iterations=2)
+    bodies = [json.dumps(asked.body) for asked in server.asked if is_optimizer(asked)]
+    assert len(bodies) == len(set(bodies)) > 2
+
+
+@pytest.mark.parametrize("repair", ["repeats it", "runs on"])
+def test_a_maintainer_that_cannot_repair_its_reply_is_enough(project, server, repair):
+    wrong = {"archive_patterns": [{"name": "absent", "reason": ""}], "update_index": "", "append_log": ""}
+
+    def script(asked):
+        if not is_maintainer(asked):
+            return weak()(asked)
+        return completion(asked, '{"a": "b b', "length") if asked.turn and repair == "runs on" else wrong
+
+    server.script = script
+    result = project.evolve()
+    assert outcomes(result) == ["accepted"] and "brief mode" in result.text
+    assert [is_maintainer(asked) for asked in server.asked if is_optimizer(asked)] == [True, True]
+
+
 def test_the_agent_is_prompted_as_it_will_be_used(project, server):
     server.script = weak()
     project.write("pyproject.toml", f'[tool.wikiskill.models.sim]\nmodel = "sim@{server.url}"\nsmall = true\n')
@@ -73,7 +95,7 @@ def test_the_agent_is_prompted_as_it_will_be_used(project, server):
 
 
 def test_after_a_rejection_it_tries_something_else(project, server):
-    server.script = weak(lambda asked: imitate(asked) if "Assistant:" in asked.system else "unsure")
+    server.script = weak(lambda asked: imitate(asked) if "`<answer>" in asked.system else "unsure")
     assert outcomes(project.evolve(iterations=2)) == ["rejected", "accepted"]
 
 

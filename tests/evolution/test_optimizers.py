@@ -43,7 +43,7 @@ def test_the_maintainer_repairs_and_nothing_is_half_applied(project, server):
 
     server.script = script
     project.evolve(iterations=2)
-    assert [iteration(asked) for asked in filter(is_maintainer, server.asked)] == [1, 1, 2, 2, 2]
+    assert [iteration(asked) for asked in filter(is_maintainer, server.asked)] == [1, 1, 2, 2]
     assert "occurs more than once" in project.read(f"{RUN}/wiki/logs.md")
     assert [path.read_text() for path in project.path.rglob("*scape*")] == ["same same\n"]
     assert "(wiki/patterns/escape-me.md)" in project.read(f"{RUN}/wiki/index.md")

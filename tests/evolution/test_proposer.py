@@ -253,3 +253,11 @@ def test_the_optimizer_is_told_how_a_benchmarks_own_agent_works(project, server)
     project.evolve()
     assert "How the agent works: It remembers two steps." in last_request(server).prompt
     assert "Tools: none" not in last_request(server).prompt
+
+
+def test_the_optimizer_is_told_where_the_agents_replies_are_cut(project, server):
+    sums.install(project)
+    project.write("pyproject.toml", f'[tool.wikiskill.models.sim]\nmodel = "sim@{server.url}"\nmax_tokens = 100\n')
+    server.script = with_optimizer(sums.agent, NO_ACTION)
+    project.pytest("--wikiskill-evolve", "--wikiskill-model=sim", "--wikiskill-iterations=1")
+    assert "Its replies are cut off at: 100 tokens" in last_request(server).prompt

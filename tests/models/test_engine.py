@@ -93,6 +93,25 @@ def test_batches_late_arrivals_and_a_full_cache_change_no_token(kind, cache_toke
     assert [one.tokens for one in rows] == expected
 
 
+@pytest.mark.parametrize("kind", ARCHITECTURES)
+def test_a_copied_passage_takes_fewer_passes_and_gets_the_same_scores(kind):
+    import torch
+
+    model, seen = random_model(kind), []
+    reply = [*PREFIX[20:60], 3, *PREFIX[100:140], 4, 5]
+    with torch.inference_mode():
+        expected = model(torch.tensor([PREFIX + reply]), use_cache=False).logits[0, len(PREFIX) - 1 : -1]
+
+    def copy(logits, written):
+        seen.append(logits)
+        return reply[len(written)]
+
+    decoder = decoder_for(model)
+    passes = len(list(steps(decoder, [row(PREFIX, len(reply), copy)])))
+    assert torch.allclose(torch.stack(seen), expected, atol=1e-2)
+    assert passes < len(reply) / 2 or decoder.network.state_bytes
+
+
 def test_an_architecture_that_pages_cannot_hold_is_refused():
     with pytest.raises(SystemExit, match="cannot run a model of the type bloom"):
         decoder_for(random_model("bloom"))

@@ -14,6 +14,8 @@ FEW = 4
 """A row with more unread tokens than this gets a second pass in each step."""
 LONG_REPLY = 128
 """Tokens after which a row gives way to newer ones, when the cache cannot hold them all."""
+GUESSED, MOST_GUESSING = 7, 4
+"""A pass over a few rows costs little more with eight tokens each than with one, since it mostly waits for memory."""
 
 
 class Decoder:
@@ -57,8 +59,12 @@ class Decoder:
         for row in rows:
             if not self.last[row].room:
                 self._begin_page(row)
-        if ready := [row for row in rows if self.last[row].room]:
-            self._read(sorted(ready, key=lambda row: [id(page) for page in self.last[row].path]))
+        ready = [row for row in rows if self.last[row].room]
+        ready.sort(key=lambda row: [id(page) for page in self.last[row].path])
+        if guesses := self._guesses(ready):
+            self._read_guesses(ready, guesses)
+        elif ready:
+            self._read(ready)
 
     def _begin_page(self, row: Row) -> None:
         """Give the row a page to fill, unless another row is filling one that it can use."""
@@ -78,7 +84,26 @@ class Decoder:
             if not page.room:
                 self.pages.keep(page)
             if not self._unread(row):
-                row.choose(scores)
+                row.choose(scores[-1])
+
+    def _guesses(self, rows: list[Row]) -> list[list[int]]:
+        """Each row's last token and those that may follow it, if all are copying. That is prompt lookup decoding."""
+        if len(rows) > MOST_GUESSING or self.network.state_bytes:
+            return []
+        if any(len(self._unread(row)) > 1 or self.last[row].room <= GUESSED + 1 for row in rows):
+            return []
+        guesses = [self._unread(row) + row.guess(GUESSED) for row in rows]
+        return guesses if all(len(guess) > 1 for guess in guesses) else []
+
+    def _read_guesses(self, rows: list[Row], guesses: list[list[int]]) -> None:
+        """Each token is still chosen from the model's scores. From the first wrong guess on, the rest is dropped."""
+        pages = [self.last[row] for row in rows]
+        logits = self.network.read(pages, guesses, last=GUESSED + 1)
+        for row, page, guess, scores in zip(rows, pages, guesses, logits, strict=True):
+            start = page.end - len(guess)
+            while not row.finish and (chosen := row.tokens[start:]) == guess[: len(chosen)]:
+                row.choose(scores[len(chosen) - 1])
+            page.cut(shared(row.tokens[page.start : -1], page.tokens))
 
     def _unread(self, row: Row) -> list[int]:
         return row.tokens[self.last[row].end :]

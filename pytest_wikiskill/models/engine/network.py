@@ -28,17 +28,17 @@ class Network:
         self.state_bytes = sum(state.nbytes for state in probe.states.values())
 
     @torch.inference_mode()
-    def read(self, pages: Sequence[Page], tokens: Sequence[list[int]]) -> torch.Tensor:
-        """Add equally many tokens to each page, and score the tokens that could come next."""
+    def read(self, pages: Sequence[Page], tokens: Sequence[list[int]], last: int = 1) -> torch.Tensor:
+        """Add equally many tokens to each page, and score what could come after each of the `last` of them."""
         ids = torch.tensor(tokens, device=self.model.device)
         positions = torch.tensor([range(page.end, page.end + ids.shape[1]) for page in pages], device=ids.device)
         for page, new in zip(pages, tokens, strict=True):
             page.tokens += new
         cache, batch = self._cache(pages), attention.Batch(pages, positions)
-        output = self.model(ids, position_ids=positions, cache=cache, use_cache=True, logits_to_keep=1, batch=batch)
+        output = self.model(ids, position_ids=positions, cache=cache, use_cache=True, logits_to_keep=last, batch=batch)
         for row, page in enumerate(pages):
             page.states = {name: states[row].clone() for name, states in _states(cache)}
-        logits: torch.Tensor = output.logits[:, -1].float().cpu()
+        logits: torch.Tensor = output.logits.float().cpu()
         return logits
 
     def _cache(self, pages: Sequence[Page]) -> DynamicCache:

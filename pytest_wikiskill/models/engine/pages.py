@@ -48,6 +48,12 @@ class Page:
         for held, new in ((self.keys, keys), (self.values, values)):
             held[layer] = torch.cat([held[layer], new] if layer in held else [new], dim=1)
 
+    def cut(self, length: int) -> None:
+        """Take back all but the first tokens. Recurrent states cannot be taken back."""
+        del self.tokens[length:]
+        for held in (self.keys, self.values):
+            held.update({layer: tensor[:, :length] for layer, tensor in held.items()})
+
 
 class Pages:
     """The pages that can be reused, least recently used first. A page always comes before its parent."""

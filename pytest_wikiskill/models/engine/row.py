@@ -8,6 +8,8 @@ from llguidance import LLMatcher
 
 LOOP_TOKENS, LOOP_REPEATS = 256, 4
 """A reply is looping when it ends with at least this many tokens, which are one passage at least this many times."""
+COPIED = 6
+"""A reply is taken to be copying when this many of its last tokens have occurred before."""
 
 
 @dataclass(eq=False)
@@ -31,6 +33,14 @@ class Row:
     @property
     def tokens(self) -> list[int]:
         return self.prompt + self.written
+
+    def guess(self, count: int) -> list[int]:
+        """If the reply is copying a passage, that passage's next tokens."""
+        if len(self.written) < COPIED:
+            return []
+        text = "".join(map(chr, self.tokens))  # for the speed of a search in a string
+        found = text.rfind(text[-COPIED:], 0, -count)
+        return self.tokens[found + COPIED :][:count] if found >= 0 else []
 
     def choose(self, logits: torch.Tensor) -> None:
         grammar = self.grammar if self.thinking_until is None else None

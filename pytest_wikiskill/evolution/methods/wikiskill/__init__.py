@@ -5,7 +5,9 @@ from typing import Self
 
 from msgspec.structs import replace
 
+from ....text import line
 from ...method import Method, Proposal, Step
+from ...optimizer import CUT_OFF
 from ...state import Attempt
 from ...trace import Trace
 from . import brief
@@ -53,16 +55,24 @@ class WikiSkill(Method, frozen=True):
         tasks = [trace.case.task for trace in traces]
         wiki = self.wiki if only_new and set(tasks) <= set(self.shown) else await maintain(self.wiki, traces, step)
         method = replace(self, wiki=wiki, shown=(*(task for task in self.shown if task not in tasks), *tasks))
-        return await method._failed(step, step.optimizer.unusable) if step.optimizer.unusable else method
+        if not (problem := step.optimizer.unusable):
+            return method
+        # A model that has the form of a reply, and still cannot repair it, is weak. The proposer's job is harder.
+        return await method._failed(step, problem, is_weak=not step.optimizer.out_of_order)
 
-    async def _failed(self, step: Step, problem: str) -> Self:
-        """The brief mode begins if the optimizer has now shown itself too weak."""
+    async def _failed(self, step: Step, problem: str, is_weak: bool = False) -> Self:
+        """A capable model can fail once. It does not run on to its limit again when it is asked for less."""
         if self.failures is None or not step.config.rules.brief_mode:
             return self
-        search = await brief.begin_after(step, problem, earlier_failures=self.failures)
-        return replace(self, failures=self.failures + 1, search=search)
+        method = replace(self, failures=self.failures + 1)
+        if is_weak or self.failures or problem == CUT_OFF:
+            reason = f"the full prompts yielded nothing usable ({line(problem, 100)})"
+            return replace(method, search=await brief.begin(step, reason))
+        return method
 
     def has_enough(self, traces: Sequence[Trace]) -> bool:
+        if self.search:  # its examples are training tasks, which then pass, so it might never see enough failures
+            return bool(traces)
         return sum(not trace.passed and trace.case.task not in self.shown for trace in traces) >= FAILING
 
     def learn(self, attempt: Attempt) -> Self:

@@ -17,15 +17,16 @@ from ....skills.skill import MAIN, Skill
 from ....tasks.suite import Case
 from ....text import line, plural
 from ...method import Proposal, Step
-from ...optimizer import CUT_OFF, Invalid, prompt
+from ...optimizer import Invalid, prompt
 from ...privacy import private_values
 from ...state import Attempt
 
 NAME = "worked-examples"
-AT_ONCE, MOST_CHARS, WIDTH = 12, 6_000, 300
+AT_ONCE, MOST_CHARS, WIDTH = 20, 8_000, 300
 LAYOUTS = (
     "user\n{prompt}\nassistant\n<answer>{answer}</answer>",
-    "User: {prompt}\nAssistant: <answer>{answer}</answer>",
+    "user\n{prompt}\nassistant\n`<answer>{answer}</answer>`\n",
+    "User: {prompt}\nAssistant: <answer>{answer}</answer>\n",
 )
 CLOSING = "Reply as in the examples, with the answer alone."
 """Without it a model may go on after its answer, inventing more examples."""
@@ -42,7 +43,7 @@ class Examples(Struct, frozen=True):
     def text(self, cases: dict[str, Case]) -> str:
         shown = [cases[task] for task in self.tasks if task in cases]
         examples = [LAYOUTS[self.layout].format(prompt=line(c.prompt, WIDTH), answer=c.answer) for c in shown]
-        return "\n\n".join(["## Worked examples", *examples, CLOSING])
+        return "\n\n".join(["## Worked examples", "\n".join(examples).rstrip(), CLOSING])
 
 
 class Search(Struct, frozen=True):
@@ -74,6 +75,7 @@ class Search(Struct, frozen=True):
         yield Examples(kept + first, layout)
         yield Examples(kept + first + second, (layout + 1) % len(LAYOUTS))
         yield Examples(kept[len(kept) // 2 :] + (second or first), layout)
+        yield Examples(kept + first, (layout + 2) % len(LAYOUTS))
         for count in range(len(first) - 1, 0, -1):  # for examples too long to fit so many
             yield Examples(kept + first[:count], layout)
 
@@ -86,13 +88,6 @@ class Search(Struct, frozen=True):
         if self.accepted.tasks and old in skill.text:
             return skill.with_file(MAIN, skill.text.replace(old, new, 1))
         return skill.with_file(MAIN, f"{skill.text.rstrip()}\n\n{new}\n")
-
-
-async def begin_after(step: Step, problem: str, earlier_failures: int) -> Search | None:
-    """A capable model can fail once. It does not run on to its limit again when asked for less, which is also slow."""
-    if not earlier_failures and problem != CUT_OFF:
-        return None
-    return await begin(step, f"the full prompts yielded nothing usable ({line(problem, 100)})")
 
 
 async def begin(step: Step, reason: str) -> Search | None:

@@ -210,5 +210,6 @@ def _cost(step: Step) -> str:
     skills = step.skills.only(step.own_skill) if step.own_skill else step.skills
     return (
         f"A rollout takes {tokens_per_rollout(step.traces):,} tokens on average. The skills' text is about "
-        f"{len(skills.text) // 4:,} tokens, paid again in each turn. A tie that is clearly shorter wins."
+        f"{len(skills.text) // 4:,} tokens, paid again in each turn. "
+        "A higher score wins whatever its length, and a tie wins if it is clearly shorter."
     )
