@@ -21,8 +21,8 @@ PROMPT, REPLY, TOOL_OUTPUT, ADVICE = "Context. " * 150, "A thought. " * 36, "A l
 
 
 class Learner:
-    def __init__(self, seed, turns, reads_at_once=False):
-        self.seed, self.turns, self.reads_at_once = seed, turns, reads_at_once
+    def __init__(self, seed, turns, reads_at_once=False, tries_drafts=False):
+        self.seed, self.turns, self.reads_at_once, self.tries_drafts = seed, turns, reads_at_once, tries_drafts
         self.tokens = Counter()
 
     def rollout(self, task, skills, sample):
@@ -59,7 +59,14 @@ class Learner:
         reads = [paths] if self.reads_at_once or "in one turn" in asked.system else paths
         if asked.turn < len(reads):
             return call("read_file", path=reads[asked.turn])
-        draft = f"{optimizer.iteration(asked)}.{asked.turn - len(reads)}"
+        number = asked.turn - len(reads)
+        if asked.last.count("fixed: trials/") > asked.last.count("broken: trials/") and "Rollouts left" in asked.last:
+            return call("finish", proposal=self._draft(asked, paths, number - 1))
+        may_try = self.tries_drafts and "left for trials: 0" not in asked.text
+        return call("try_proposal" if may_try else "finish", proposal=self._draft(asked, paths, number))
+
+    def _draft(self, asked, paths, number):
+        draft = f"{optimizer.iteration(asked)}.{number}"
         chance = self._random("proposal", draft)
         mended = {"none", *re.findall(r"mends (\w+)", asked.prompt.partition("## wiki/index.md")[0])}
         failed = [path.removeprefix("traces/") for path in paths if f"{path} FAIL" in asked.prompt]
@@ -67,9 +74,7 @@ class Learner:
         effect = chance.choice([f"mends {chance.choice(causes)}" if causes else "idle", "idle", "harms"])
         text = f"{effect} {draft}\n{ADVICE}"
         exists = "### skills/learned/" in asked.prompt
-        return call(
-            "finish", proposal=optimizer.patch({"op": "append", "content": text}) if exists else optimizer.create(text)
-        )
+        return optimizer.patch({"op": "append", "content": text}) if exists else optimizer.create(text)
 
     def _odds(self, task, text):
         harmed = any(self._random(task, harm).random() < HARMED for harm in re.findall(r"harms \S+", text))

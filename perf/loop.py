@@ -26,10 +26,10 @@ SHAPES = [(35, 18, 1), (16, 10, 4), (80, 40, 5), (50, 24, 4), (39, 18, 8)]
 SAVINGS = ["trials", "train_as_needed", "end_lost_validation", "stop_when_idle"]
 
 
-def measure(label, server, seeds, protocol="default", reads_at_once=False):
+def measure(label, server, seeds, protocol="default", **habits):
     tokens, gains = Counter(), []
     for seed, (train, val, turns) in product(seeds, SHAPES):
-        learner = Learner((seed, train), turns, reads_at_once)
+        learner = Learner((seed, train), turns, **habits)
         server.script = learner.optimize
         server.asked.clear()
         with tempfile.TemporaryDirectory() as folder:
@@ -49,6 +49,7 @@ def main(first=1, last=5):
         measure("Algorithm 1", server, seeds, "paper")
         measure("Default", server, seeds)
         measure("Algorithm 1, reading files in one turn", server, seeds, "paper", reads_at_once=True)
+        measure("Default, with a proposer that tries each draft first", server, seeds, tries_drafts=True)
         for rule in SAVINGS:
             with patch.dict(RULES, default=replace(RULES["default"], **{rule: False})):
                 measure(f"Default without {rule}", server, seeds)

@@ -133,7 +133,7 @@ class Method(Struct, frozen=True):
 
     @property
     def needs_rejected_scores(self) -> bool:
-        """If not, a validation may end once its candidate can no longer win, and `attempt.val` is then None."""
+        """Whether `learn` needs a rejected candidate's score. If not, a lost validation ends early, with no score."""
         return True
 
     @property

@@ -10,6 +10,7 @@ from ..agent.model import ContextFull, Model
 from ..agent.toolbox import json_schema
 from ..errors import BadInput, Unscorable
 from ..models.messages import Json, Reply, Request, assistant, system, user
+from ..models.schemas import bounded
 from ..text import clip, line
 
 T = TypeVar("T")
@@ -103,12 +104,12 @@ class Optimizer:
 
         mistakes = Mistakes()
         while not mistakes.hopeless:
-            reply = await self.chat(compose, partial(_fits, shape), schema=json_schema(shape))
+            reply = await self.chat(compose, partial(_fits, shape), schema=bounded(json_schema(shape)))
             try:
                 return use(reply.parse(shape))
             except ValueError as error:
                 mistakes.add(reply, str(error))
-                if mistake and reply.stop == "tokens":  # a model that runs on in a repair does so in the next, slowly
+                if mistake and reply.stop == "tokens":  # another repair would be slow, and end the same way
                     break
                 mistake = reply.text, f"Nothing was applied: {mistakes.last}. Send the whole JSON object again."
         self.unusable = mistakes.last

@@ -71,9 +71,9 @@ class Rollouts:
         outcomes = await self._evaluator.score_for_learning(
             self._suite, cases, run.model, skills, run=run.run, draw=self._draw(step), watcher=watcher, rivals=rivals
         )
-        whole = f"val:{self._version(skills, step.with_notes(None))}"  # release 0.1.0 counted them under this key
-        new = {key: one for one in outcomes if (key := f"{whole}:{one.task}") not in self.count.seen}
-        if whole not in self.count.seen:
+        prefix = f"val:{self._version(skills, step.with_notes(None))}"
+        new = {key: one for one in outcomes if (key := f"{prefix}:{one.task}") not in self.count.seen}
+        if prefix not in self.count.seen:  # format 1 may hold a whole validation under this one key
             self._add_to_count(list(new.values()), dict.fromkeys(new, ""))
         return outcomes
 

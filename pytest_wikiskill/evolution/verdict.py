@@ -52,10 +52,9 @@ class Verdict(Struct, frozen=True, kw_only=True):
     def text(self) -> str:
         """It names no task."""
         counts = f"{self.fixed} fixed, {self.broken} broken."
-        if self.skipped:  # the tasks that did run are no fair sample, so they get no score
-            return (
-                f"It could no longer win after {self.tasks} of {self.tasks + self.skipped} validation tasks: {counts}"
-            )
+        if self.skipped:  # the tasks that ran are no fair sample, so they get no score
+            unknown = f"{plural(self.skipped, 'validation task')} that passed before did not run, and may have broken"
+            return f"It could no longer win, so {unknown}. On the other {self.tasks}: {counts}"
         kind = {"validation": "validation task", "must_pass": "must_pass task"}.get(self.rule, "training task")
         change = f"{self.before:.0%} to {self.after:.0%} on {plural(self.tasks, kind)}"
         context = {"training": "Validation was perfect on both sides. ", "screen": "Not validated. "}.get(self.rule, "")

@@ -28,7 +28,7 @@ def load_base(base: str, current: Path) -> SkillSet:
 
 
 def _with_ignored_files(base: SkillSet, current: Path) -> SkillSet:
-    """What git ignores, such as a script's downloaded data, has no past. So both sides get today's copy."""
+    """Git has no old version of the files that it ignores, such as downloaded data, so the base gets today's."""
     for new in load_skills(current):
         if (old := base.get(new.name)) and (added := new.files.keys() - old.files.keys()):
             folder = ((current.parent if current.is_file() else current) / new.home).parent

@@ -106,6 +106,25 @@ def test_examples_are_replaced_when_more_do_not_help(project, server):
     assert re.search(r"(?m)^-message", json.loads(project.read(f"{RUN}/state.json"))["history"][3]["diff"])
 
 
+def test_long_examples_are_replaced_once_there_is_no_room_for_more(project, server):
+    rows = [f"{'long ' * 55}{n} about {TOPICS[n % 25]},{TOPICS[n % 25].upper()},train" for n in range(75)]
+    rows += [f"{split} about {topic},{topic.upper()},{split}" for split in ("val", "test") for topic in TOPICS[:5]]
+    project.write("labels.tasks.csv", "\n".join(["prompt,answer,split", *rows, "val about x,X,val"]))
+    server.script = weak()
+    project.evolve(iterations=5)
+    history = json.loads(project.read(f"{RUN}/state.json"))["history"]
+    assert all(len(step["text"]) < 8_200 for step in history)
+    assert any(len(re.findall(r"(?m)^-long", step["diff"])) >= 10 for step in history)
+
+
+def test_every_list_and_string_that_an_optimizer_writes_is_bounded(project, server):
+    server.script = weak()
+    project.evolve()
+    schema = json.dumps(next(filter(is_maintainer, server.asked)).body["response_format"])
+    assert schema.count('"array"') == schema.count("maxItems") > 0
+    assert schema.count('"string"') == schema.count("maxLength") + schema.count('"enum"')
+
+
 def test_a_resumed_run_stays_in_it(project, server):
     server.script = weak()
     project.evolve(SKILLS, iterations=1)

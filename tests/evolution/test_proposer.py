@@ -134,7 +134,7 @@ def test_a_validation_ends_once_it_is_lost(evolve, fixed, broken, outcome, valid
     assert (attempt.outcome, attempt.best, rollouts(evolve, "val")) == (outcome, 0.8, 20 + validated)
     assert state.rollout_count.rollouts == rollouts(evolve, "val") + rollouts(evolve, "train")
     if validated < 20:
-        assert attempt.val is None and f"no longer win after {validated} of 20 validation tasks" in attempt.verdict.text
+        assert attempt.val is None and f"win, so {20 - validated} validation tasks that passed" in attempt.verdict.text
 
 
 def test_the_papers_protocol_validates_in_full(evolve):
@@ -156,6 +156,15 @@ def test_the_screen_reuses_the_trials_of_its_draft(evolve):
     draft, tasks = create("solves 20"), [f"train{n}" for n in range(4, 16)]
     evolve([call("try_proposal", proposal=draft, tasks=tasks[-6:]), finish(draft)], sizes=(16, 12, 1))
     assert rollouts(evolve, "train") == 16 + 6 + 4
+
+
+def test_the_screen_is_not_passed_by_quoting_its_tasks(evolve):
+    def memorising(task, skills, sample):
+        return Outcome(task, float(f"Task {task}." in skills.text), transcript="[user]\nA task")
+
+    quotes = create(" ".join(f"Task train{n}." for n in range(2, 10)))
+    state = evolve([finish(quotes), finish(NO_ACTION)], rollout=memorising, sizes=(16, 12, 1))
+    assert state.history[0].verdict.rule == "screen"
 
 
 def test_a_run_stops_when_steps_stop_paying_and_skips_an_idle_maintainer(evolve, server):

@@ -1,6 +1,7 @@
 """The embedded engine's decoding, in process, on tiny random models."""
 
 import random
+from functools import partial
 
 import pytest
 
@@ -110,6 +111,16 @@ def test_a_copied_passage_takes_fewer_passes_and_gets_the_same_scores(kind):
     passes = len(list(steps(decoder, [row(PREFIX, len(reply), copy)])))
     assert torch.allclose(torch.stack(seen), expected, atol=1e-2)
     assert passes < len(reply) / 2 or decoder.network.state_bytes
+
+
+@pytest.mark.parametrize("temperature", [0, 0.7])
+def test_a_presence_penalty_keeps_tokens_from_coming_again(temperature):
+    from pytest_wikiskill.models.engine.chat import _sample
+
+    options = {"temperature": temperature, "top_p": 0.8, "top_k": 20, "penalty": 1e4, "seed": None}
+    writing = row(PREFIX, 60, partial(_sample, **options))
+    list(steps(decoder_for(random_model("qwen3_5_text")), [writing]))
+    assert len(set(writing.written)) == 60
 
 
 def test_an_architecture_that_pages_cannot_hold_is_refused():

@@ -140,6 +140,7 @@ def _sample(
     seed: torch.Generator | None,
 ) -> int:
     if penalty:
+        logits = logits.clone()  # what the model made in inference mode cannot be changed
         logits[list(set(written))] -= penalty
     if not temperature:
         return int(logits.argmax())

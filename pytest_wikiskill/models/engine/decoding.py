@@ -14,8 +14,9 @@ FEW = 4
 """A row with more unread tokens than this gets a second pass in each step."""
 LONG_REPLY = 128
 """Tokens after which a row gives way to newer ones, when the cache cannot hold them all."""
-GUESSED, MOST_GUESSING = 7, 4
-"""A pass over a few rows costs little more with eight tokens each than with one, since it mostly waits for memory."""
+GUESSED = 7
+"""Tokens guessed at once. A small pass mostly waits for memory, so they add little to its time."""
+MOST_GUESSING_ROWS = 4
 
 
 class Decoder:
@@ -87,8 +88,8 @@ class Decoder:
                 row.choose(scores[-1])
 
     def _guesses(self, rows: list[Row]) -> list[list[int]]:
-        """Each row's last token and those that may follow it, if all are copying. That is prompt lookup decoding."""
-        if len(rows) > MOST_GUESSING or self.network.state_bytes:
+        """Prompt lookup decoding: each row's unread token, and a guess at the next. Empty unless all are copying."""
+        if len(rows) > MOST_GUESSING_ROWS or self.network.state_bytes:
             return []
         if any(len(self._unread(row)) > 1 or self.last[row].room <= GUESSED + 1 for row in rows):
             return []
@@ -96,7 +97,7 @@ class Decoder:
         return guesses if all(len(guess) > 1 for guess in guesses) else []
 
     def _read_guesses(self, rows: list[Row], guesses: list[list[int]]) -> None:
-        """Each token is still chosen from the model's scores. From the first wrong guess on, the rest is dropped."""
+        """Choose tokens as usual while they match the guess, and drop the rest of it from the cache."""
         pages = [self.last[row] for row in rows]
         logits = self.network.read(pages, guesses, last=GUESSED + 1)
         for row, page, guess, scores in zip(rows, pages, guesses, logits, strict=True):

@@ -39,7 +39,7 @@ class Row:
         if len(self.written) < COPIED:
             return []
         text = "".join(map(chr, self.tokens))  # for the speed of a search in a string
-        found = text.rfind(text[-COPIED:], 0, -count)
+        found = text.rfind(text[-COPIED:], 0, -count)  # a whole guess must follow the match
         return self.tokens[found + COPIED :][:count] if found >= 0 else []
 
     def choose(self, logits: torch.Tensor) -> None:

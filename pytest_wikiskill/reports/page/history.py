@@ -95,7 +95,7 @@ def charts(states: Sequence[State]) -> list[Chart]:
 def decision(attempt: Attempt) -> str:
     """Why the proposal ended as it did."""
     if verdict := attempt.verdict:
-        return f"{_cause(verdict)} {verdict.text}"
+        return verdict.text if verdict.skipped else f"{_cause(verdict)} {verdict.text}"
     if attempt.val is None:
         return "The optimizer's reply could not be used." if attempt.outcome == "invalid" else "Nothing was proposed."
     tie = " The training tasks broke the tie." if attempt.val == attempt.best == 1 else ""

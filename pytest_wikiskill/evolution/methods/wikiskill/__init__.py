@@ -57,11 +57,11 @@ class WikiSkill(Method, frozen=True):
         method = replace(self, wiki=wiki, shown=(*(task for task in self.shown if task not in tasks), *tasks))
         if not (problem := step.optimizer.unusable):
             return method
-        # A model that has the form of a reply, and still cannot repair it, is weak. The proposer's job is harder.
-        return await method._failed(step, problem, is_weak=not step.optimizer.out_of_order)
+        # Valid JSON that cannot even begin a wiki, after repairs, shows a weak model. It would fail as proposer too.
+        return await method._failed(step, problem, is_weak=not step.optimizer.out_of_order and not wiki.pages)
 
     async def _failed(self, step: Step, problem: str, is_weak: bool = False) -> Self:
-        """A capable model can fail once. It does not run on to its limit again when it is asked for less."""
+        """Begin the brief mode at a second failure, or at once if the model is weak or keeps being cut off."""
         if self.failures is None or not step.config.rules.brief_mode:
             return self
         method = replace(self, failures=self.failures + 1)

@@ -45,6 +45,13 @@ class Examples(Struct, frozen=True):
         examples = [LAYOUTS[self.layout].format(prompt=line(c.prompt, WIDTH), answer=c.answer) for c in shown]
         return "\n\n".join(["## Worked examples", "\n".join(examples).rstrip(), CLOSING])
 
+    def fitted(self, cases: dict[str, Case]) -> Self:
+        """Without as many of the last as there is no room for."""
+        examples = self
+        while len(examples.text(cases)) > MOST_CHARS:
+            examples = replace(examples, tasks=examples.tasks[:-1])
+        return examples
+
 
 class Search(Struct, frozen=True):
     reason: str
@@ -55,7 +62,7 @@ class Search(Struct, frozen=True):
 
     def propose(self, step: Step) -> tuple[Self, Proposal]:
         note = f"{self.reason}, so the run went on in the brief mode, which only adds worked examples"
-        fitting = (found for found in self._candidates(step) if len(found.text(step.cases)) <= MOST_CHARS)
+        fitting = (found.fitted(step.cases) for found in self._candidates(step))
         if not (examples := next((found for found in fitting if found.tasks and found not in self.tried), None)):
             return self, Proposal("no_action", reason="No other examples are left to try.", note=note)
         skill = self._skill_with(examples, step)
@@ -76,8 +83,6 @@ class Search(Struct, frozen=True):
         yield Examples(kept + first + second, (layout + 1) % len(LAYOUTS))
         yield Examples(kept[len(kept) // 2 :] + (second or first), layout)
         yield Examples(kept + first, (layout + 2) % len(LAYOUTS))
-        for count in range(len(first) - 1, 0, -1):  # for examples too long to fit so many
-            yield Examples(kept + first[:count], layout)
 
     def _skill_with(self, examples: Examples, step: Step) -> Skill:
         """Only the examples that this search added are ever replaced."""

@@ -59,13 +59,17 @@ class Trials:
         return len(self._before) >= size and self._step.config.validation_tasks > size
 
     def _screen_cases(self, draft: SkillSet) -> list[Case]:
-        """First those that the draft has run, which cost nothing. Then those that were read: it should help there."""
         cases = self._step.config.shuffled([trace.case for trace in self._step.traces], f"screen {self._step.number}")
-        cases.sort(key=lambda case: self._before[case.task].alias not in self._reader.read_paths)
-        cases.sort(key=lambda case: (draft.digest, case.task) not in self._tried)
+        cases.sort(key=lambda case: self._rank(case, draft))
         failing = [case for case in cases if not self._before[case.task].passed]
         passing = [case for case in cases if self._before[case.task].passed]
         return failing[:SCREEN_FAILING] + passing[:SCREEN_PASSING]
+
+    def _rank(self, case: Case, draft: SkillSet) -> tuple[bool, bool, bool]:
+        """Lower goes first. A quoted task proves little, a tried one is free, and one that was read should be fixed."""
+        is_tried = (draft.digest, case.task) in self._tried
+        is_read = self._before[case.task].alias in self._reader.read_paths
+        return case.prompt in draft.text, not is_tried, not is_read
 
     def _estimated_gain(self, traces: Sequence[Trace]) -> float:
         """Failing and passing tasks count as much as they are common, not as much as the screen holds of each."""
