@@ -6,7 +6,7 @@ TORCH := torch==2.13.0
 .PHONY: demo test test-slow lint
 
 demo: .venv/.demo
-	$(BIN)/pytest examples/quickstart --wikiskill-evolve
+	$(BIN)/pytest examples/routing --wikiskill-evolve
 
 test: .venv/.test
 	$(BIN)/pytest -n auto --dist=worksteal -m "not slow"

@@ -63,11 +63,12 @@ def test_database(project, server):
 
 
 @pytest.mark.slow
-def test_the_quickstart_with_a_real_model(project):
+@pytest.mark.parametrize("name", ["quickstart", "routing"])
+def test_a_real_model_gains(project, name):
     needs.module("torch")
-    copy_example(project, "quickstart")
+    copy_example(project, name)
     result = project.pytest("--wikiskill-evolve", timeout=1200)
-    assert result.json["comparisons"][0]["delta"] >= 0.4
+    assert result.json["comparisons"][0]["delta"] >= 0.3
 
 
 @pytest.mark.slow

@@ -28,6 +28,9 @@ PREFIX = [n % 190 + 10 for n in range(300)]
 @pytest.fixture(scope="module", autouse=True)
 def _engine():
     needs.module("llguidance")
+    import torch
+
+    torch.set_num_threads(1)  # threads that spin make tiny models very slow beside other workers
 
 
 def random_model(kind="llama"):
