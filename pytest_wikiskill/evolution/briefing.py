@@ -95,7 +95,7 @@ def _scoring(suite: Suite) -> str:
     if suite.module.endswith(".py"):
         sentences += ["A Python test checks the agent's work.", ANSWER if suite.scores_text else ""]
     elif checks := sorted({case.check for case in suite.cases if case.answer} & CHECKS.keys()):
-        sentences += [ANSWER, *(CHECKS[check] for check in checks)]
+        sentences += [ANSWER, *(CHECKS[check] for check in checks), "A reply that is cut off is wrong."]
     if any(case.trigger for case in suite.cases):
         sentences.append("The skill must be loaded where True is expected, and left alone where False is.")
     if any(case.statements for case in suite.cases):

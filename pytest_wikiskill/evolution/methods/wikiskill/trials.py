@@ -23,19 +23,24 @@ class Trials:
     def __init__(self, step: Step, reader: Reader) -> None:
         self._step, self._reader = step, reader
         self._before = {trace.case.task: trace for trace in step.traces}
-        self._left, self._count = ALLOWANCE, 0
+        self._spent, self._count = 0, 0
         self._tried: set[tuple[str, str]] = set()
         """Each draft's digest, with a task that it was tried on."""
+
+    @property
+    def left(self) -> int:
+        """The rollouts that trials may still spend."""
+        return min(ALLOWANCE - self._spent, self._step.spare_rollouts)
 
     async def run(self, draft: SkillSet, tasks: Sequence[str]) -> str:
         """What the draft does on these tasks, or on the screen's if none is named."""
         cases = list({case.task: case for case in map(self._case, tasks)}.values()) or self._screen_cases(draft)
-        if not (cases := cases[: min(self._left, self._step.spare_rollouts)]):
+        if not (cases := cases[: self.left]):
             return "No rollouts are left for trials. Call finish."
-        self._left -= len(cases)
+        self._spent += len(cases)
         self._tried |= {(draft.digest, case.task) for case in cases}
         report = self._report(await self._step.roll_out(draft, cases))
-        return f"{report}\n\nRollouts left for trials: {min(self._left, self._step.spare_rollouts)}."
+        return f"{report}\n\nRollouts left for trials: {self.left}."
 
     async def screen(self, candidate: SkillSet) -> tuple[Verdict, str] | None:
         """The rejection and its evidence, if the candidate plainly does not help."""
