@@ -59,6 +59,8 @@ class Optimizer:
         """What was wrong, if a reply could not be used even after repairs."""
         self.out_of_order = ""
         """The last reply, as long as none has had the form that was asked for."""
+        self.needed_repair = False
+        """Whether `ask` has had to send a reply back."""
         self._has_answered = False
         self.room = min(MOST_ROOM, (model.info.context - model.info.max_tokens) * CHARS_PER_TOKEN)
         """Characters that a whole prompt may have."""
@@ -111,6 +113,7 @@ class Optimizer:
                 mistakes.add(reply, str(error))
                 if mistake and reply.stop == "tokens":  # another repair would be slow, and end the same way
                     break
+                self.needed_repair = True
                 mistake = reply.text, f"Nothing was applied: {mistakes.last}. Send the whole JSON object again."
         self.unusable = mistakes.last
         raise Invalid(mistakes.last)

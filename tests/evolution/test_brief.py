@@ -5,7 +5,15 @@ import re
 
 import pytest
 
-from ..support.optimizer import create, is_brief_question, is_maintainer, is_optimizer, iteration, with_optimizer
+from ..support.optimizer import (
+    create,
+    is_brief_question,
+    is_maintainer,
+    is_optimizer,
+    iteration,
+    maintain,
+    with_optimizer,
+)
 from ..support.server import completion
 
 TOPICS = [f"topic{letter}" for letter in "abcdefghijklmnopqrstuvwxy"]
@@ -83,6 +91,17 @@ def test_a_maintainer_that_cannot_repair_its_reply_is_enough(project, server, re
     result = project.evolve()
     assert outcomes(result) == ["accepted"] and "brief mode" in result.text
     assert [is_maintainer(asked) for asked in server.asked if is_optimizer(asked)] == [True, True]
+
+
+def test_a_proposer_that_runs_on_after_its_maintainer_erred_is_enough(project, server):
+    def script(asked):
+        if is_maintainer(asked):
+            return maintain(asked) if asked.turn else "{not json"
+        return completion(asked, "and so on", "length") if is_optimizer(asked) else weak()(asked)
+
+    server.script = script
+    assert outcomes(project.evolve()) == ["accepted"]
+    assert [is_maintainer(asked) for asked in server.asked if is_optimizer(asked)] == [True, True, False]
 
 
 def test_the_agent_is_prompted_as_it_will_be_used(project, server):

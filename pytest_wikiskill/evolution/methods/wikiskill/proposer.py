@@ -69,7 +69,9 @@ class Proposer:
             reply = await self._step.optimizer.chat(self._conversation.messages, _calls_a_tool, tools=self._tools)
             if proposal := await self._respond(reply):
                 return proposal
-            if self._mistakes.hopeless:
+            # A model that erred as maintainer, and now writes to its limit, would only do so again.
+            runs_on = self._step.optimizer.needed_repair and reply.stop == "tokens" and not reply.tool_calls
+            if self._mistakes.hopeless or runs_on:
                 return self._give_up(Proposal("invalid", reason=self._mistakes.last))
             if turn == MAX_TURNS - 3:
                 self._conversation.say("Three turns are left. Call finish now.")
