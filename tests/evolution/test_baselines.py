@@ -150,7 +150,7 @@ def test_an_optimizer_that_never_sends_json_stops_the_run(project, server, metho
 
     assert result.ret == 2 and "gave no usable reply" in result.text
     if method == "evoskill":
-        fallbacks = [len(shown(asked)) for asked in calls(server, "skill proposer") if asked.turn == 0][::2]
+        fallbacks = [len(shown(asked)) for asked in calls(server, "skill proposer") if asked.turn == 0]
         assert fallbacks[0] > 3 and fallbacks[1:4] == [3, 2, 1]
 
 

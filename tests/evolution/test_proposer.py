@@ -99,11 +99,10 @@ def test_a_draft_that_hangs_the_agent_fails_its_screen_and_stops_nothing(evolve)
     assert state.history[0].outcome == "accepted"
 
 
-def test_trials_leave_room_for_validation_under_a_cap(evolve, server):
+def test_trials_leave_room_for_validation_under_a_cap(evolve):
     draft = create("solves 12")
     state = evolve([call("try_proposal", proposal=draft), finish(draft)], rollouts=39)
     assert (state.history[0].outcome, state.rollout_count.rollouts) == ("accepted", 39)
-    assert "You have 3 rollouts in all" in last_request(server).system
 
 
 def test_training_runs_only_as_far_as_a_step_needs(evolve, server):

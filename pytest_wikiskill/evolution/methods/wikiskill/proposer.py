@@ -13,7 +13,7 @@ from ...optimizer import CUT_OFF, Mistakes, prompt
 from .change import Change, changed_skill
 from .conversation import Conversation
 from .reading import Reader
-from .trials import Trials
+from .trials import ALLOWANCE, Trials
 from .wiki import Wiki
 
 MUST_READ, MAX_TURNS = 4, 20
@@ -171,7 +171,7 @@ class Proposer:
             wiki=prompt("proposer-wiki") if self._wiki else "",
             pace=READ_AT_ONCE if rules.batched_reads else "",
             loading=prompt("on-demand" if config.on_demand else "injected"),
-            trials=prompt("proposer-trials", allowance=str(self._trials.left)) if rules.trials else "",
+            trials=prompt("proposer-trials", allowance=str(ALLOWANCE)) if rules.trials else "",
             files=prompt("proposer-files" if rules.whole_skill else "proposer-sections"),
         )
 

@@ -28,19 +28,19 @@ class Trials:
         """Each draft's digest, with a task that it was tried on."""
 
     @property
-    def left(self) -> int:
+    def _left(self) -> int:
         """The rollouts that trials may still spend."""
         return min(ALLOWANCE - self._spent, self._step.spare_rollouts)
 
     async def run(self, draft: SkillSet, tasks: Sequence[str]) -> str:
         """What the draft does on these tasks, or on the screen's if none is named."""
         cases = list({case.task: case for case in map(self._case, tasks)}.values()) or self._screen_cases(draft)
-        if not (cases := cases[: self.left]):
+        if not (cases := cases[: self._left]):
             return "No rollouts are left for trials. Call finish."
         self._spent += len(cases)
         self._tried |= {(draft.digest, case.task) for case in cases}
         report = self._report(await self._step.roll_out(draft, cases))
-        return f"{report}\n\nRollouts left for trials: {self.left}."
+        return f"{report}\n\nRollouts left for trials: {self._left}."
 
     async def screen(self, candidate: SkillSet) -> tuple[Verdict, str] | None:
         """The rejection and its evidence, if the candidate plainly does not help."""
