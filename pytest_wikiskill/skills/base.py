@@ -31,11 +31,12 @@ def _with_ignored_files(base: SkillSet, current: Path) -> SkillSet:
     """Git has no old version of the files that it ignores, such as downloaded data, so the base gets today's."""
     root = current.parent if current.is_file() else current
     for old in base:
-        if not (old.has_own_folder and (root / old.home).exists()):
+        main = root / old.home
+        if not (old.has_own_folder and main.exists()):
             continue
-        [new], folder = load_skills(root / old.home), (root / old.home).parent
+        [new] = load_skills(main)
         if added := new.files.keys() - old.files.keys():
-            ignored = git(folder, "check-ignore", "-z", "--stdin", stdin="\0".join(added)) or ""
+            ignored = git(main.parent, "check-ignore", "-z", "--stdin", stdin="\0".join(added)) or ""
             files = old.files | {name: new.files[name] for name in added.intersection(ignored.split("\0"))}
             base = base.with_skill(replace(old, files=files))
     return base

@@ -58,7 +58,8 @@ class WikiSkill(Method, frozen=True):
         if not (problem := step.optimizer.unusable):
             return method
         # Valid JSON that cannot even begin a wiki, after repairs, shows a weak model. It would fail as proposer too.
-        return await method._failed(step, problem, is_weak=not step.optimizer.out_of_order and not wiki.pages)
+        is_weak = not step.optimizer.out_of_order and not wiki.pages
+        return await method._failed(step, problem, is_weak)
 
     async def _failed(self, step: Step, problem: str, is_weak: bool = False) -> Self:
         """Begin the brief mode at a second failure, or at once if the model is weak or keeps being cut off."""

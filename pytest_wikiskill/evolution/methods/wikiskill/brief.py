@@ -46,7 +46,7 @@ class Examples(Struct, frozen=True):
         return "\n\n".join(["## Worked examples", "\n".join(examples).rstrip(), CLOSING])
 
     def fitted(self, cases: dict[str, Case]) -> Self:
-        """Without as many of the last as there is no room for."""
+        """Drop examples from the end until the text fits."""
         examples = self
         while len(examples.text(cases)) > MOST_CHARS:
             examples = replace(examples, tasks=examples.tasks[:-1])

@@ -71,10 +71,11 @@ class Trials:
         return failing[:SCREEN_FAILING] + passing[:SCREEN_PASSING]
 
     def _rank(self, case: Case, draft: SkillSet) -> tuple[bool, bool, bool]:
-        """Lower goes first. A quoted task proves little, a tried one is free, and one that was read should be fixed."""
-        is_tried = (draft.digest, case.task) in self._tried
-        is_read = self._before[case.task].alias in self._reader.read_paths
-        return case.prompt in draft.text, not is_tried, not is_read
+        """The task's place in the screen's order. Lower goes first."""
+        is_quoted = case.prompt in draft.text  # passing it would prove little
+        is_tried = (draft.digest, case.task) in self._tried  # its rollout is already paid for
+        is_read = self._before[case.task].alias in self._reader.read_paths  # the draft was written to fix it
+        return is_quoted, not is_tried, not is_read
 
     def _estimated_gain(self, traces: Sequence[Trace]) -> float:
         """Failing and passing tasks count as much as they are common, not as much as the screen holds of each."""
